@@ -130,6 +130,22 @@ def test_a_clone_goes_by_the_notes_commit_and_a_shallow_one_finds_less(shop, tmp
     assert stale(tmp_path / "shallow/notes") == {}
 
 
+@pytest.mark.parametrize(
+    "name, autocrlf", [("a.md", "true"), ("a.MD", "false"), ("a.markdown", "false")]
+)
+def test_a_note_goes_by_its_commit_however_it_is_named_or_checked_out(
+    shop, tmp_path, monkeypatch, name, autocrlf
+):
+    write(shop / "notes" / name, "It was hard to get billing.py right.\n")
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", f"{int(LONG_AGO)} +0000")
+        commit(shop)
+    git(shop, "rm", "src/billing.py")
+    commit(shop)
+    git(tmp_path, "clone", "-c", f"core.autocrlf={autocrlf}", shop, "copy")
+    assert stale(tmp_path / "copy/notes") == {"a": "billing.py was deleted"}
+
+
 def test_an_agents_own_repository_is_no_project(shop, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(shop))
     path = old_note(shop / "projects/-elsewhere/memory/a.md", "See src/mail.py.")

@@ -69,11 +69,15 @@ def head_of(checkout: str) -> str | None:
 
 
 def is_blob(data: bytes, blob: str) -> bool:
-    """Whether this is the content that git knows by that id, in a repository of either hash."""
+    """Whether this is the content that git knows by that id, in a repository of either hash.
+
+    With `autocrlf`, git keeps a file with other line endings than those it checks out.
+    """
     import hashlib
 
     digest = hashlib.sha256 if len(blob) == 64 else hashlib.sha1
-    return digest(b"blob %d\0%b" % (len(data), data)).hexdigest() == blob
+    forms = data, data.replace(b"\r\n", b"\n")
+    return any(digest(b"blob %d\0%b" % (len(form), form)).hexdigest() == blob for form in forms)
 
 
 def run_git(

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 from ..agents.events import Event
 from ..agents.registry import DEFAULT_AGENT
 from ..base.errors import UserError
+from ..base.folders import is_markdown
 
 TRANSCRIPT_BYTES = 1024 * 1024
 """Only so much of a transcript's end is read."""
@@ -67,7 +68,7 @@ class Request(NamedTuple):
         for event in history:
             paths = [*event.reads, *(write.path for write in event.writes)]
             opened = [] if event.is_context_lost else opened
-            opened += [path for path in paths if path.endswith(".md")]
+            opened += filter(is_markdown, paths)
             reply = event.reply or reply
             if event.kind == "before_tool" and (event.command or paths):
                 calls.append(event.command or "/".join(paths[0].split("/")[-3:]))

@@ -46,8 +46,7 @@ def _in_git(snapshot: Snapshot) -> int | None:
     if snapshot.status.st_mtime > indexed_at + _CHECKOUT_S:
         return None
     blob, moment = _last_commits(folder, indexed_at).get(name, ("", 0))
-    forms = snapshot.data, snapshot.data.replace(b"\r\n", b"\n")
-    return moment if any(is_blob(data, blob) for data in forms) else None
+    return moment if is_blob(snapshot.data, blob) else None
 
 
 _git_folder = functools.lru_cache(1024)(git_folder)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..base.folders import is_markdown
 from ..base.git import run_git
 
 MAX_COMMITS = 20_000
@@ -72,9 +73,9 @@ class History:
             if status[0] in "DR":
                 self.removed[path] = time, new
                 before = self.edited.pop(path, time)
-                if new.endswith(".md"):
+                if is_markdown(new):
                     self.edited[new] = before if status == "R100" else time
-            elif path.endswith(".md"):
+            elif is_markdown(path):
                 self.edited[path] = time
         return has_tasks
 
