@@ -98,13 +98,14 @@ class Network(nn.Module):
     @torch.no_grad()
     def standardise(self, sample: Sequence[Tokens]) -> None:
         """The encoder's vectors all point much the same way, which would slow the readout down."""
-        vectors = self._vectors(sample)
+        vectors = self.vectors(sample)
         self.centre, self.spread = vectors.mean(dim=0), 2 * vectors.std(dim=0).mean().item()
 
     @torch.no_grad()
     def take_adapters(self, tensors: dict[str, Tensor]) -> None:
+        """They may be of any rank."""
         for name, parameter in self._adapters().items():
-            parameter.copy_(tensors.get(name, parameter))
+            parameter.set_(tensors.get(name, parameter).float().clone())
 
     @torch.no_grad()
     def take_readout(self, tensors: dict[str, Tensor]) -> None:
@@ -122,7 +123,7 @@ class Network(nn.Module):
 
         A note maps each of its sampled windows, the first one first, to the tokens it stands for.
         """
-        vectors = self._vectors([window for note in notes for window in note])
+        vectors = self.vectors([window for note in notes for window in note])
         outputs = (vectors - self.centre) / self.spread @ self.readout.T
         pooled = []
         for note, rows in zip(notes, outputs.split([len(note) for note in notes]), strict=True):
@@ -153,7 +154,7 @@ class Network(nn.Module):
         has_form = torch.tensor([[bool(form)] for form in FORMS])
         return self.bias + _GAIN * self.form_biases * has_form
 
-    def _vectors(self, windows: Sequence[Tokens]) -> Tensor:
+    def vectors(self, windows: Sequence[Tokens]) -> Tensor:
         """Return the mean of each window's states."""
         lower = [self.lower_states(window) for window in windows]
         if torch.is_grad_enabled():

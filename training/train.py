@@ -7,9 +7,10 @@ import argparse
 import functools
 import random
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,10 +24,10 @@ from torch.nn import functional
 from words import fit_lexicon
 
 from importance_daemon.base.paths import Paths
-from importance_daemon.model import LIFESPANS
+from importance_daemon.model import LIFESPANS, Reading
 from importance_daemon.model.checkpoint import Checkpoint
 from importance_daemon.model.evaluation import Agreement
-from importance_daemon.model.head import LIFESPAN, SCORE, STANDING
+from importance_daemon.model.head import LIFESPAN, SCORE, STANDING, Head
 from importance_daemon.model.weights import GRANITE, WeightSource
 from importance_daemon.model.windows import Splitter, Tokens, tokens_of
 
@@ -79,8 +80,12 @@ class Trainer:
                 schedule.step()
             yield
 
-    def logits(self, rows: Sequence[Row]) -> Tensor:
-        return self.network([self._sample(row) for row in rows], [row.form for row in rows])
+    @torch.no_grad()
+    def read(self, head: Head, row: Row) -> Reading:
+        """As scoring does, but for int8 and the second look at chatter."""
+        windows = self.windows(row.text)
+        chosen = head.choose(windows)
+        return head.read(windows, chosen, self.network.vectors(chosen).numpy(), row.form)[0]
 
     def _batches(self, rows: Sequence[Row]) -> list[list[Row]]:
         def share(row: Row) -> float:
@@ -100,7 +105,7 @@ class Trainer:
         return [[row for run in batch for row in run] for batch in _chunks(runs, BATCH_RUNS)]
 
     def _loss(self, rows: Sequence[Row]) -> Tensor:
-        logits = self.logits(rows)
+        logits = self.network([self._sample(row) for row in rows], [row.form for row in rows])
         labels = torch.tensor([float(row.label) for row in rows])
         weights = torch.tensor([1 if row.store and not row.is_instruction else 0.5 for row in rows])
         lifespans = [LIFESPANS.index(row.lifespan) if row.lifespan else _UNLABELLED for row in rows]
@@ -145,27 +150,40 @@ def _chunks(items: list[T], size: int) -> list[list[T]]:
     return [items[at : at + size] for at in range(0, len(items), size)]
 
 
+def first_stores(rows: Sequence[Row], most_notes: int) -> list[Row]:
+    """Whole stores in one shuffled order, so that each point of a learning curve holds the last."""
+    sizes = Counter(row.store for row in rows if not row.is_instruction)
+    order = random.Random(0).sample(sorted(sizes), len(sizes))
+    totals = accumulate(sizes[store] for store in order)
+    taken = {store for store, total in zip(order, totals, strict=True) if total <= most_notes}
+    return [row for row in rows if row.store in taken]
+
+
 def main() -> None:
     options = parse_options()
     torch.set_num_threads(1)  # So that the result does not depend on the number of cores.
     torch.manual_seed(options.seed)
-    training = public_rows(options.notes, "train") + own_rows("train")
+    public = public_rows(options.notes, "train")
+    if options.most_notes:
+        public = first_stores(public, options.most_notes)
+    training = public + own_rows("train")
     checks = {"real": public_rows(options.notes, "validation"), "short": own_rows("validation")}
     trainer = Trainer(options)
     lexicon = fit_lexicon(training, trainer.splitter)
     for _ in trainer.train(training):
-        replace(trainer.network.head(), lexicon=lexicon).save(options.out)
+        head = replace(trainer.network.head(), lexicon=lexicon)
+        head.save(options.out)
         for name, rows in checks.items():
-            with torch.no_grad():
-                scores = trainer.logits(rows)[:, SCORE].sigmoid().tolist()
+            scores = [trainer.read(head, row).score for row in rows]
             agreement = Agreement.between(scores, [row.label for row in rows])
-            print(f"{time.process_time():.0f} s, encoder on {name} notes: {agreement}", flush=True)
+            print(f"{time.process_time():.0f} s, on {name} notes: {agreement}", flush=True)
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Train the offline model's head.")
     parser.add_argument("notes", type=Path, help="holds data/public.jsonl's OWNER/NAME/PATH")
     parser.add_argument("--start", type=Path, help="an earlier head, to go on from")
+    parser.add_argument("--most-notes", type=int, help="of the real notes, for a learning curve")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--rate", type=float, default=1e-3, help="peak learning rate")
