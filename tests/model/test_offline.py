@@ -185,6 +185,11 @@ def test_a_notes_form_comes_from_its_type_and_then_its_name(path, types, form):
     assert form_of(path, *types) == form
 
 
-@pytest.mark.parametrize("text", ["", " \n", "\0", "\ud800", "🙂" * 50, "x" * 1000])
+@pytest.mark.parametrize("text", ["", " \n", "**.**", "<!-- Never push to main. -->"])
+def test_a_note_with_nothing_to_read_is_worth_nothing_whatever_its_type(model, text):
+    assert model.rate(text, "feedback") == (0, "passing", 0)
+
+
+@pytest.mark.parametrize("text", ["\0", "\ud800", "🙂" * 50, "x" * 1000])
 def test_a_text_that_says_nothing_scores_low(scores, text: str) -> None:
     assert 0 <= scores([text])[0] < 0.4

@@ -23,7 +23,7 @@ AGENT = "agent"
 """The source of a score that an agent set. It ranks as an LLM's, so it lasts until an edit."""
 PINNED = "explicit"
 """The source of the user's own score, where we keep it for a file that we may not write."""
-LOCAL_MODEL = 3
+LOCAL_MODEL = 4
 """Raised with each new head, so that earlier heads' scores are bettered once. An earlier release
 leaves a higher number alone, so two that share a folder settle."""
 LOCAL_MODEL_NOTE = f"model={LOCAL_MODEL}"

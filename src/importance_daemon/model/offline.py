@@ -87,6 +87,8 @@ class OfflineModel:
         return self.splitter.windows(start_and_end(text))
 
     def _read(self, windows: list[Window], form: str) -> Reading:
+        if not windows[0]:  # Nothing was trained on no text, so the encoder's answer is arbitrary.
+            return Reading(0.0, "passing", 0.0)
         reading, vector = self._shipped(windows, form)
         if self._calibration is None:
             return reading
