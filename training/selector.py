@@ -63,6 +63,7 @@ QUOTED_PROMPTS = 200
 MAX_NOISY_EXCERPTS = 0.25
 MAX_NOISE_IN_20_PROMPTS = 2200
 MAX_ANSWERED_IF_UNRELATED = 0.17
+MAX_ANSWERED_IF_IDLE = 0.08
 HIGHEST_BAR = 1  # Any higher, and even a note that the prompt spells out would get only a pointer.
 POINTER_CHARS, TAG_CHARS, BLOCK_CHARS, EXCERPT_CHARS = 220, 220, 80, 1100
 
@@ -216,9 +217,12 @@ def fit(rows: Rows, names: Sequence[str]) -> Selector:
 
     def is_quiet(bar: float) -> bool:
         counts = simulate(rows, held_out, bar, excerpt)
-        own, other = counts["own"], counts["unrelated"]
-        is_brief = 20 * own["noise_chars"] <= MAX_NOISE_IN_20_PROMPTS * own["prompts"]
-        return is_brief and other["answered"] <= MAX_ANSWERED_IF_UNRELATED * other["prompts"]
+        own, other, idle = counts["own"], counts["unrelated"], counts["idle"]
+        return (
+            20 * own["noise_chars"] <= MAX_NOISE_IN_20_PROMPTS * own["prompts"]
+            and other["answered"] <= MAX_ANSWERED_IF_UNRELATED * other["prompts"]
+            and idle["answered"] <= MAX_ANSWERED_IF_IDLE * idle["prompts"]
+        )
 
     excerpt = lowest(is_sure)
     pointer = lowest(is_quiet)
