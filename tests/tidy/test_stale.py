@@ -52,6 +52,14 @@ def commit(top):
     git(top, "commit", "-m", "Change")
 
 
+def commit_long_ago_then_delete_billing(shop, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", f"{int(LONG_AGO)} +0000")
+        commit(shop)
+    git(shop, "rm", "src/billing.py")
+    commit(shop)
+
+
 def old_note(path, text):
     os.utime(note(path, text), (LONG_AGO, LONG_AGO))
     return path
@@ -117,11 +125,7 @@ def test_it_follows_commits_and_edits_and_asks_git_once_for_each_head(shop, memo
 
 def test_a_clone_goes_by_the_notes_commit_and_a_shallow_one_finds_less(shop, tmp_path, monkeypatch):
     note(shop / "notes/a.md", "It was hard to get billing.py right.")
-    with monkeypatch.context() as patch:
-        patch.setenv("GIT_COMMITTER_DATE", f"{int(LONG_AGO)} +0000")
-        commit(shop)
-    git(shop, "rm", "src/billing.py")
-    commit(shop)
+    commit_long_ago_then_delete_billing(shop, monkeypatch)
     git(tmp_path, "clone", shop, "whole")
     git(tmp_path, "clone", "--depth=1", f"file://{shop}", "shallow")
     git(shop, "worktree", "add", tmp_path / "linked")
@@ -137,11 +141,7 @@ def test_a_note_goes_by_its_commit_however_it_is_named_or_checked_out(
     shop, tmp_path, monkeypatch, name, autocrlf
 ):
     write(shop / "notes" / name, "It was hard to get billing.py right.\n")
-    with monkeypatch.context() as patch:
-        patch.setenv("GIT_COMMITTER_DATE", f"{int(LONG_AGO)} +0000")
-        commit(shop)
-    git(shop, "rm", "src/billing.py")
-    commit(shop)
+    commit_long_ago_then_delete_billing(shop, monkeypatch)
     git(tmp_path, "clone", "-c", f"core.autocrlf={autocrlf}", shop, "copy")
     assert stale(tmp_path / "copy/notes") == {"a": "billing.py was deleted"}
 
