@@ -1,6 +1,8 @@
-"""Averages heads that went on from one start with different seeds, which evens out their luck.
+"""Averages heads that share a start, which evens out their luck.
 
 python training/average.py OUT HEAD HEAD...
+
+The lexicon is not averaged: the first head's is kept, so name the one with the newest data first.
 """
 
 import sys
